@@ -33,14 +33,14 @@ def _parse(arguments: list[str]) -> tuple[argparse.Namespace, dict[str, Any], di
     add(
         "--out",
         type=Path,
-        help="Score --policy on the test split, as a row for this folder's tables.",
+        help="Score the test split, as a row for this folder's tables.",
     )
     add("--json", action="store_true", help="Print one JSON object.")
     parsed, settings = parse_policy(parser, arguments)
     if parsed.episodes and parsed.episodes > MOST_EPISODES:
         parser.error(f"--episodes is at most {MOST_EPISODES:,}")
-    if parsed.out and (parsed.run_dir or parsed.csv or parsed.split != "test"):
-        raise UserError("--out goes with --policy on the test split, and without --csv")
+    if parsed.out and (parsed.csv or (parsed.split, parsed.checkpoint) != ("test", "100%")):
+        raise UserError("--out goes without --csv, --split and --checkpoint")
     own = RunRecord.read(parsed.run_dir).settings if parsed.run_dir else {"routine": parsed.policy}
     chosen = choose(own, settings)
     names = {"task": chosen["task"], "backend": chosen["backend"], "policy": chosen["routine"]}
@@ -48,19 +48,26 @@ def _parse(arguments: list[str]) -> tuple[argparse.Namespace, dict[str, Any], di
 
 
 def _score(parsed: argparse.Namespace, settings: dict[str, Any]) -> Scores:
-    from ..runs.assessment import DEFAULT_EPISODES, assess_reference, assess_run, record_reference
+    from ..runs import assessment
 
     if parsed.out:
-        episodes = parsed.episodes or DEFAULT_EPISODES
-        record = record_reference(settings, parsed.policy, parsed.out, episodes)
+        episodes = parsed.episodes or assessment.DEFAULT_EPISODES
+        if parsed.policy:
+            record = assessment.record_reference(settings, parsed.policy, parsed.out, episodes)
+        else:
+            record = assessment.record_transfer(
+                parsed.run_dir, settings, parsed.out, episodes, parsed.device
+            )
         return record.scores["100%"]["test"]
     if parsed.csv and (parsed.csv.is_dir() or not parsed.csv.parent.is_dir()):
         raise UserError(f"{parsed.csv}: give --csv a file's name, in a folder that exists")
     with progress_display() as watch:
         if parsed.policy:
-            found = assess_reference(settings, parsed.policy, parsed.split, parsed.episodes, watch)
+            found = assessment.assess_reference(
+                settings, parsed.policy, parsed.split, parsed.episodes, watch
+            )
         else:
-            found = assess_run(
+            found = assessment.assess_run(
                 parsed.run_dir, settings, parsed.split, parsed.episodes, parsed.checkpoint,
                 parsed.device, watch,
             )  # fmt: skip

@@ -10,7 +10,6 @@ from ..registry import BUILTIN
 from .csv_text import parse_number
 from .finished import Run
 
-_TASK_INPUTS = ("task_version", "episodes", "task_plugin", "backend_plugin")
 _SHOWN_AT = (("100%", "10%"), ("100%", "100%"), ("10%", "100%"))
 """Budget and checkpoint."""
 
@@ -102,7 +101,7 @@ def _method(run: Run) -> Traits:
 
 def _traits(run: Run, of_world: bool) -> Traits:
     record = run.record
-    world = {"task", "backend", *_TASK_INPUTS, *record.task_options}
+    world = record.world_names
     hashes = {name: value[:8] for name, value in record.inputs.items()}
     return frozenset(
         (name, _text(value))

@@ -15,7 +15,14 @@ from ..files import write_text
 from ..playing import Player, reference_player
 from ..settings import Evaluation
 from ..task import Split, Task
-from .identity import choose_for_run, reference_record, run_folder, task_inputs
+from .identity import (
+    choose_for_run,
+    reference_record,
+    run_folder,
+    task_inputs,
+    trained_weights,
+    transfer_record,
+)
 from .progress import Progress
 from .record import RECORD_FILE, RunRecord, Scores
 from .software import software
@@ -51,13 +58,8 @@ def assess_run(
     folder: Path, overrides: Settings, split: Split = "test", episodes: int | None = None,
     checkpoint: str = "100%", device: str = "auto", watch: Watch | None = None,
 ) -> Assessment:  # fmt: skip
-    # Imported here so that the reference policies need no torch.
-    from ..models.player import ActorPlayer
-    from .runner import torch_threads
-    from .weights import load_policy, trained_on
-
+    trained_weights(folder, checkpoint)
     task = make_task(task_settings_of(folder, overrides))
-    actor = load_policy(folder, checkpoint, device, task.spec)
     record = RunRecord.read(folder)
     if not overrides.keys() - {"plugin"}:
         _note_changed_inputs(record, task)
@@ -65,8 +67,7 @@ def assess_run(
         _note_own_scenes(record, task)
     usual = record.settings["val_episodes" if split == "val" else "test_episodes"]
     examination = _examination(task, overrides, split, episodes, usual or DEFAULT_EPISODES)
-    with torch_threads(None, task.spec):
-        return _assess(examination, ActorPlayer(actor), watch, trained_on(folder))
+    return _assess_weights(examination, folder, checkpoint, device, watch)
 
 
 def assess_reference(
@@ -83,11 +84,33 @@ def record_reference(
 ) -> RunRecord:
     """Score an untrained policy on the test episodes that runs get, as a row for tables."""
     record = reference_record(settings, policy, episodes)
+
+    def assess() -> Assessment:
+        task = make_task(settings)
+        return _assess(Examination(task, "test", episodes), reference_player(task, policy))
+
+    return _stored(record, out, assess)
+
+
+def record_transfer(
+    folder: Path, overrides: Settings, out: Path, episodes: int, device: str
+) -> RunRecord:
+    """Like `record_reference`, for a run's last weights on the test episodes of other data."""
+    trained_weights(folder, "100%")
+    settings = task_settings_of(folder, overrides)
+
+    def assess() -> Assessment:
+        examination = Examination(make_task(settings), "test", episodes)
+        return _assess_weights(examination, folder, "100%", device)
+
+    return _stored(transfer_record(RunRecord.read(folder), settings, episodes), out, assess)
+
+
+def _stored(record: RunRecord, out: Path, assess: Callable[[], Assessment]) -> RunRecord:
     folder = run_folder(out, record)
     if (folder / RECORD_FILE).exists():
         return RunRecord.read(folder)
-    task = make_task(settings)
-    assessment = _assess(Examination(task, "test", episodes), reference_player(task, policy))
+    assessment = assess()
     record.software, record.finished = software(), True
     record.scores["100%"] = {"test": assessment.scores}
     folder.mkdir(parents=True, exist_ok=True)
@@ -126,6 +149,20 @@ def _examination(
     split = split_to_play(split, named)
     whole = "dataset" in named and require_episodes(task, split) is not None
     return Examination(task, split, episodes or (None if whole else usual))
+
+
+def _assess_weights(
+    examination: Examination, folder: Path, checkpoint: str, device: str, watch: Watch | None = None
+) -> Assessment:
+    # Imported here so that the reference policies need no torch.
+    from ..models.player import ActorPlayer
+    from .runner import torch_threads
+    from .weights import load_policy, trained_on
+
+    spec = examination.task.spec
+    player = ActorPlayer(load_policy(folder, checkpoint, device, spec))
+    with torch_threads(None, spec):
+        return _assess(examination, player, watch, trained_on(folder))
 
 
 def _assess(

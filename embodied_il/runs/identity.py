@@ -59,6 +59,32 @@ def reference_record(settings: Settings, policy: str, episodes: int) -> RunRecor
     )
 
 
+def transfer_record(trained: RunRecord, settings: Settings, episodes: int) -> RunRecord:
+    """The record of a trained run's test score on the other episodes that `settings` give."""
+    there = reference_record(settings, trained.settings["routine"], episodes)
+    old_world = _world(trained)
+    if _world(there) == old_world:
+        raise UserError(
+            "the run has this test score already; name other episodes, as with --dataset"
+        )
+    shaping, inputs = (
+        {name: value for name, value in values.items() if name not in old_world}
+        for values in (trained.settings, trained.inputs)
+    )
+    shaping |= there.settings | {"seed": trained.settings["seed"]}
+    # Tables must not pool it with runs that were trained on the new episodes.
+    inputs |= there.inputs | {"trained_on": digest(old_world)}
+    kept = trained.model_dump(include={"family", "steps", "expert_labels", "training_seconds"})
+    return there.model_copy(
+        update=kept | {"run_id": digest(shaping, inputs), "settings": shaping, "inputs": inputs}
+    )
+
+
+def _world(record: RunRecord) -> dict[str, Any]:
+    values = record.settings | record.inputs
+    return {name: values[name] for name in values if name in record.world_names}
+
+
 def task_inputs(name: str, backend: str, task: "Task[Any]") -> dict[str, str]:
     """With the task's options, this says which episodes there are and under which rules."""
     return {

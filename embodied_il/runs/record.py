@@ -61,6 +61,12 @@ class RunRecord(BaseModel):
     """By checkpoint (`10%`, `100%`), then by split (`val`, and `test` unless it is turned off)."""
 
     @property
+    def world_names(self) -> set[str]:
+        """The settings and inputs that fix the episodes and their rules."""
+        inputs = ("task_version", "episodes", "task_plugin", "backend_plugin")
+        return {"task", "backend", *inputs, *self.task_options}
+
+    @property
     def steps_per_second(self) -> float:
         """Of training alone."""
         return self.steps / self.training_seconds if self.training_seconds else 0.0

@@ -3,7 +3,7 @@ import pytest
 import torch
 from harness.support import DOORS
 
-from embodied_il import load_policy, make_task, run
+from embodied_il import load_policy, make_task, results_table, run
 from embodied_il.acting import sample_actions
 from embodied_il.errors import RunError
 from embodied_il.evaluation import Examination
@@ -141,3 +141,23 @@ def test_eval_says_when_the_named_scenes_are_those_of_training(bench, data, tmp_
     folder = run(DOORS | {"task": "pointnav", "scenes": own, "out": tmp_path}).folder
     notices = [bench("eval", folder, "--scenes", scenes)[2] for scenes in (own, other)]
     assert ["trained on these scenes" in notice for notice in notices] == [True, False]
+
+
+def test_a_run_scored_on_other_episodes_is_a_row_beside_those_trained_there(bench, tmp_path):
+    small = DOORS | {"task": "lighthouse", "out": tmp_path / "runs"}
+    trained = [run(small | {"seed": seed}).folder for seed in (0, 1)]
+    run(small | {"view_radius": 5, "out": tmp_path / "there"})
+    there = "--view-radius", 5, "--episodes", DOORS["test_episodes"], "--json"
+    scores = [bench("eval", folder, *there)[1]["metrics"]["reward"] for folder in trained]
+    for folder in [*trained, *trained]:
+        bench("eval", folder, *there, "--out", tmp_path / "there")
+    cells = results_table(tmp_path / "there").query("checkpoint == '100%'")
+    assert sorted(cells.n) == [1, 2]
+    (moved,) = cells[cells.row.str.contains("trained_on")].itertuples()
+    assert moved.value == pytest.approx(np.mean(scores))
+
+
+def test_a_runs_own_test_score_is_not_stored_twice(bench, tmp_path):
+    folder = run(DOORS | {"out": tmp_path}).folder
+    status, _, message = bench("eval", folder, "--out", tmp_path)
+    assert (status, "name other episodes" in message) == (2, True)
