@@ -22,6 +22,13 @@ from ..runs.identity import choose_for_run
 from ..runs.record import RECORD_FILE
 
 
+class _Switch(argparse.Action):
+    """The flag alone means true."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
+        setattr(namespace, self.dest, True if values in (None, []) else values)
+
+
 class Parser(argparse.ArgumentParser):
     """Reports a mistake as a one-line `UserError`."""
 
@@ -74,7 +81,7 @@ class Parser(argparse.ArgumentParser):
                 names.append(name)
                 if flag(name) in self._option_string_actions:
                     continue
-                switch: dict[str, Any] = {"nargs": "?", "const": True}
+                switch: dict[str, Any] = {"nargs": "*" if many else "?", "action": _Switch}
                 is_list = many or typing.get_origin(field.annotation) in (list, tuple)
                 arity = {"nargs": "+"} if is_list else {}
                 section.add_argument(

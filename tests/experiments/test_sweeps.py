@@ -104,3 +104,10 @@ def test_a_sweep_killed_at_random_moments_ends_with_the_same_numbers(tmp_path, l
     log.with_suffix(".slow").write_text("0")
     subprocess.run(slow_sweep(out, *flags), check=True)
     assert numbers(out) == numbers(tmp_path / "unbroken")
+
+
+@pytest.mark.parametrize(("values", "runs"), [([], 1), (["false"], 1), (["true", "false"], 2)])
+def test_a_switch_is_swept_like_any_option(tmp_path, capsys, values, runs):
+    command = ["sweep", *SMALL, "--routines", "ppo", "--seeds", 0, "--dry-run", "--json"]
+    found = json.loads(bench(capsys, *command, "--anneal-clip", *values, "--out", tmp_path))
+    assert found["to_run"] == runs
