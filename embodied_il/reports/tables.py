@@ -258,9 +258,9 @@ def _published_lines(
             place = (column.task, column.budget, column.checkpoint, column.metric)
             if place == (number.task, "100%", number.checkpoint, number.metric or column.metric):
                 line.cells[column] = Cell(name, Estimate(number.value))
-    if not any(line.cells for line in lines.values()):
+    if not (filled := [line for line in lines.values() if line.cells]):
         raise UserError(f"--{label}: it has no number for this table's columns; leave it out")
-    return list(lines.values())
+    return filled
 
 
 def _method_note(split: str, best_of: int | None) -> str:
