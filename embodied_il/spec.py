@@ -63,6 +63,10 @@ class Spec:
     reward_scale: float = 1.0
     """Training sees (reward + reward_shift) · reward_scale. Scores are never scaled."""
 
+    @property
+    def has_images(self) -> bool:
+        return any(isinstance(sensor, Image) for sensor in self.observations.values())
+
     def as_json(self) -> dict[str, Any]:
         sensors = {
             name: {"kind": type(sensor).__name__}

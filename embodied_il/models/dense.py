@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from ..kernels import kernel
-from .halves import in_halves
+from .halves import apply_in_halves, in_halves
 from .matmul import add_product, fits_tiles
 
 
@@ -45,11 +45,7 @@ def _fused_forward(inputs: Tensor, weight: Tensor, bias: Tensor, relu: bool) -> 
     outputs = torch.empty(inputs.shape[0], weight.shape[1])
     if inputs.shape[1:] != weight.shape[:1]:
         raise ValueError(f"a layer of {len(weight)} inputs was given {tuple(inputs.shape)}")
-    source, layer, target = array(inputs), (array(weight), array(bias), relu), outputs.numpy()
-    in_halves(
-        lambda first, last: _forward(source[first:last], *layer, target[first:last]),
-        len(source), target.size * source.shape[1],
-    )  # fmt: skip
+    apply_in_halves(_forward, array(inputs), (array(weight), array(bias), relu), outputs.numpy())
     return outputs
 
 

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from ..errors import UserError
 from ..settings import Model
-from ..spec import Image, Sensor, Spec, Symbols, Vector
+from ..spec import Sensor, Spec, Symbols, Vector
 from .dense import Dense, orthogonal
 from .encoder import Encoder, Observations
 from .folding import fold
@@ -62,7 +62,7 @@ class InputLayer(nn.Module):
 class MlpEncoder(Encoder):
     def __init__(self, spec: Spec, model: Model, outputs: int) -> None:
         super().__init__(spec, model, outputs)
-        if any(isinstance(sensor, Image) for sensor in spec.observations.values()):
+        if spec.has_images:
             raise UserError("the mlp encoder cannot read images; use --encoder conv")
         self.first = InputLayer(spec.observations, model.width)
         self.rest = stack(model.width, model.layers - 1, model.width, outputs)

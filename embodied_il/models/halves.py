@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any
 
+import numpy as np
 import torch
 
 # Below this many multiply-adds, waking the other thread takes as long as it saves.
@@ -40,3 +42,13 @@ def in_halves(work: Callable[[int, int], None], count: int, operations: int) -> 
         work(0, count // 2)
     finally:
         other_half.result()
+
+
+def apply_in_halves(
+    kernel: Callable[..., None], inputs: np.ndarray, layer: tuple[Any, ...], outputs: np.ndarray
+) -> None:
+    """Call `kernel(inputs, *layer, outputs)`, for a layer that treats each sample by itself."""
+    in_halves(
+        lambda first, last: kernel(inputs[first:last], *layer, outputs[first:last]),
+        len(inputs), inputs.size * outputs.shape[1],
+    )  # fmt: skip

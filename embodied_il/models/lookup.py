@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from ..kernels import kernel, kernel_with
 from ..spec import Symbols
 from .dense import array
-from .halves import in_halves
+from .halves import apply_in_halves, in_halves
 
 
 def first_rows(sensor: Symbols) -> Tensor:
@@ -43,11 +43,7 @@ def lookup_sum_in_torch(symbols: Tensor, table: Tensor, firsts: Tensor) -> Tenso
 
 def _fused_forward(symbols: Tensor, table: Tensor, firsts: Tensor) -> Tensor:
     sums = torch.empty(symbols.shape[0], table.shape[1])
-    source, layer, target = array(symbols), (array(table), firsts.numpy()), sums.numpy()
-    in_halves(
-        lambda first, last: _sum_rows(source[first:last], *layer, target[first:last]),
-        len(source), source.size * target.shape[1],
-    )  # fmt: skip
+    apply_in_halves(_sum_rows, array(symbols), (array(table), firsts.numpy()), sums.numpy())
     return sums
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import UserError
-from ..spec import Image, Spec
+from ..spec import Spec
 from ..task import Split
 from .outside import LightOptions, OutsideTask
 from .process import Worker, WorkerError
@@ -216,9 +216,8 @@ def _task_class(
             return lambda _slot: build()
 
         def defaults(self) -> Mapping[str, Any]:
-            frames = any(isinstance(sensor, Image) for sensor in self.spec.observations.values())
             model = {
-                "encoder": "conv" if frames else "mlp",
+                "encoder": "conv" if self.spec.has_images else "mlp",
                 "critic": "central" if self.spec.privileged else "shared",
             }
             return {**_DEFAULTS, **model, **given}
