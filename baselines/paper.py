@@ -1,7 +1,7 @@
 """The comparison in Weihs et al., "Bridging the Imitation Gap by Adaptive Insubordination"."""
 
-from embodied_il.experiments.suite import Published, Suite
 from embodied_il.ranges import OneOf, Range
+from embodied_il.suite import Published, Suite
 
 _METRICS = {"pointnav": "spl", "objectnav": "spl", "coopnav": "reward"}
 

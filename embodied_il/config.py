@@ -204,6 +204,16 @@ def path_values(*groups: Options) -> dict[str, str]:
     }
 
 
+def task_inputs(name: str, backend: str, task: "Task[Any]") -> dict[str, str]:
+    """With the task's options, this says which episodes there are and under which rules."""
+    return {
+        "task_version": str(task.version),
+        "episodes": task.fingerprint(),
+        **registry.tasks.plugin_digest(name),
+        **registry.backends.plugin_digest(f"{name}.{backend}"),
+    }
+
+
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 

@@ -7,10 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from .csv_text import sheet_text
 from .errors import UserError
-from .playing import Player, play
-from .reports.csv_text import sheet_text
-from .runs.record import Scores, describe_counts
+from .playing import Player, play, require_episodes
+from .scores import Scores, describe_counts
 from .task import Batch, Split, Task
 
 
@@ -87,12 +87,3 @@ class Examination:
         columns = {"episode": outcomes.episodes, **details, **outcomes.metrics}
         rows = zip(*(column.tolist() for column in columns.values()), strict=True)
         return sheet_text(list(columns), (dict(zip(columns, row, strict=True)) for row in rows))
-
-
-def require_episodes(task: Task[Any], split: Split) -> int | None:
-    """The split's size, which must not be 0."""
-    count = task.episode_count(split)
-    if count == 0:
-        skipped = describe_counts(task.skipped_episodes(split)) or "none"
-        raise UserError(f"the {split} split has no valid episode (skipped: {skipped}); give more")
-    return count

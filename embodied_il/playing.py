@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from .acting import sample_actions
-from .errors import RunError, unknown_name
-from .task import NO_LABEL, Batch, Task
+from .errors import RunError, UserError, unknown_name
+from .scores import describe_counts
+from .task import NO_LABEL, Batch, Split, Task
 
 Player = Callable[[Batch, np.ndarray], np.ndarray]
 """From a batch and its running slots to actions [env, agent]."""
@@ -74,3 +75,12 @@ def reference_player(task: Task[Any], name: str) -> Player:
         raise unknown_name("policy for this task", name, [*general, *task.scripted_policies])
     script = task.scripted_policies[name]
     return lambda batch, slots: np.ascontiguousarray(script(batch.observations), np.int64)
+
+
+def require_episodes(task: Task[Any], split: Split) -> int | None:
+    """The split's size, which must not be 0."""
+    count = task.episode_count(split)
+    if count == 0:
+        skipped = describe_counts(task.skipped_episodes(split)) or "none"
+        raise UserError(f"the {split} split has no valid episode (skipped: {skipped}); give more")
+    return count

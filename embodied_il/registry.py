@@ -46,6 +46,11 @@ class Registry:
             return self._installed[name].load()
         raise unknown_name(self.kind, name, self.names())
 
+    def plugin_digest(self, name: str) -> dict[str, str]:
+        """Only plug-ins that a run uses count, so that loading one does not redo other runs."""
+        path = self.plugin_files.get(name)
+        return {f"{self.kind}_plugin": digest(plugin_sources[path].hex())} if path else {}
+
     def register(self, name: str) -> Callable[[Item], Item]:
         """A decorator that adds its target under `name`."""
 

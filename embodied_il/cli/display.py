@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from ..runs.progress import Progress
-from ..runs.record import Scores, describe_counts
+from ..scores import Scores, describe_counts
 
 _SECONDS_BETWEEN_LINES = 10
 _QUIET_SECONDS = 3

@@ -7,7 +7,8 @@ from typing import Any
 from ..config import choose
 from ..errors import UserError
 from ..files import write_text
-from ..runs.record import RunRecord, Scores
+from ..runs.record import RunRecord
+from ..scores import Scores
 from ..settings import MOST_EPISODES
 from .arguments import positive, print_json, stdout_kept_for_results
 from .display import describe_scores, progress_display

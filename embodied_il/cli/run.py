@@ -9,7 +9,8 @@ from typing import Any
 
 from .. import registry
 from ..config import CHOICES, COMMON_GROUPS, Config, choose, configure, option_groups
-from ..runs.record import RunRecord, describe_counts
+from ..runs.record import RunRecord
+from ..scores import describe_counts
 from ..training.launch import leads
 from .arguments import Parser, given, print_json, settings_files, stdout_kept_for_results
 from .display import describe_scores, progress_display

@@ -10,12 +10,10 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
-from ..config import Config, plain_values
+from ..config import Config, plain_values, task_inputs
 from ..errors import UserError
-from ..evaluation import require_episodes
 from ..files import cache_folder, digest
-from ..playing import expert_player, play
-from ..runs.identity import task_inputs
+from ..playing import expert_player, play, require_episodes
 from ..task import Batch, Task, draw_episodes
 from .files import FORMAT, Demonstrations, ending_type, step_type, write_demonstrations
 

@@ -13,7 +13,7 @@ from .. import registry
 from ..config import Settings, choose, from_same_file, located, option_groups, select
 from ..errors import UserError, unknown_name
 from ..options import Options
-from .suite import paper_suite
+from ..suite import paper_suite
 
 MOST_RUNS = 100_000
 PLURALS = {"tasks": "task", "routines": "routine", "seeds": "seed", "budgets": "budget"}

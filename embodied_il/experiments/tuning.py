@@ -19,10 +19,10 @@ from ..errors import UserError, unknown_name
 from ..files import digest
 from ..options import Options
 from ..ranges import OneOf, Range
+from ..suite import paper_suite
 from .grid import Axes
 from .jobs import Job
 from .plan import JobMaker
-from .suite import paper_suite
 
 FIRST_WAVE = 5
 """TPE starts with this many trials spread over the ranges, the same ones for every routine."""

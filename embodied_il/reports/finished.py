@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
+from ..csv_text import read_sheet
 from ..runs.record import CURVES_FILE, REFERENCE_FAMILY, RunRecord
-from .csv_text import read_sheet
 
 DATA_OPTIONS = ("dataset", "scenes")
 

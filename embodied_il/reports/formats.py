@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from rich.cells import cell_len
 
-from .csv_text import sheet_text
+from ..csv_text import sheet_text
 from .grouping import Column
 from .tables import TIDY_COLUMNS, Line, Table
 

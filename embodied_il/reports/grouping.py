@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..experiments.suite import paper_suite
+from ..csv_text import parse_number
 from ..registry import BUILTIN
-from .csv_text import parse_number
+from ..suite import paper_suite
 from .finished import Run
 
 _SHOWN_AT = (("100%", "10%"), ("100%", "100%"), ("10%", "100%"))

@@ -11,8 +11,8 @@ import jinja2
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
-from ..experiments.suite import paper_suite
 from ..files import write_text
+from ..suite import paper_suite
 from . import charts
 from .charts import Chart
 from .estimates import chance_to_beat

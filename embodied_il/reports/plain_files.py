@@ -5,11 +5,12 @@ import unicodedata
 from pathlib import Path
 from typing import Any
 
+from ..csv_text import Sheet, read_sheet
 from ..errors import UserError
-from ..experiments.suite import Published
 from ..files import digest, file_digest
-from ..runs.record import RunRecord, Scores
-from .csv_text import Sheet, read_sheet
+from ..runs.record import RunRecord
+from ..scores import Scores
+from ..suite import Published
 from .finished import DATA_OPTIONS, Run
 
 _USUAL_METRICS = ("spl", "reward", "success", "score", "value")

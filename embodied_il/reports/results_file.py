@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter
 
+from ..csv_text import Sheet, read_sheet, sheet_text
 from ..errors import UserError
 from ..files import write_text
 from ..runs.record import RunRecord
-from .csv_text import Sheet, read_sheet, sheet_text
 from .finished import Curve, Run
 
 FORMAT = 1

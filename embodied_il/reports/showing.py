@@ -11,11 +11,10 @@ from PIL import Image
 
 from ..config import Settings, choose, make_task
 from ..errors import UserError
-from ..evaluation import require_episodes
 from ..files import replacing
 from ..models.player import ActorPlayer
 from ..models.policy import Policy
-from ..playing import Player, expert_player, reference_player
+from ..playing import Player, expert_player, reference_player, require_episodes
 from ..runs.assessment import split_to_play, task_settings_of
 from ..runs.record import RunRecord
 from ..runs.runner import torch_threads

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..csv_text import NoHeaderError, Sheet, read_sheet
 from ..errors import UserError
 from ..runs.record import RECORD_FILE, RunRecord
 from . import plain_files, results_file
-from .csv_text import NoHeaderError, Sheet, read_sheet
 from .finished import Run
 
 if TYPE_CHECKING:

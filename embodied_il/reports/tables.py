@@ -9,10 +9,10 @@ from pydantic import Field
 
 from ..config import validate
 from ..errors import UserError, unknown_name
-from ..experiments.suite import Published, paper_suite
 from ..options import Options
 from ..registry import BUILTIN
-from ..runs.record import describe_counts
+from ..scores import describe_counts
+from ..suite import Published, paper_suite
 from . import estimates
 from .estimates import Estimate
 from .finished import Run

@@ -9,22 +9,22 @@ from typing import Any
 import numpy as np
 
 from .. import registry
-from ..config import Settings, make_task
-from ..evaluation import Examination, Outcomes, require_episodes
+from ..config import Settings, make_task, task_inputs
+from ..evaluation import Examination, Outcomes
 from ..files import write_text
-from ..playing import Player, reference_player
+from ..playing import Player, reference_player, require_episodes
+from ..scores import Scores
 from ..settings import Evaluation
 from ..task import Split, Task
 from .identity import (
     choose_for_run,
     reference_record,
     run_folder,
-    task_inputs,
     trained_weights,
     transfer_record,
 )
 from .progress import Progress
-from .record import RECORD_FILE, RunRecord, Scores
+from .record import RECORD_FILE, RunRecord
 from .software import software
 
 DEFAULT_EPISODES = Evaluation().test_episodes

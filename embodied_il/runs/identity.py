@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .. import registry
-from ..config import Config, Settings, choose, make_task, path_values, plain_values
+from ..config import Config, Settings, choose, make_task, path_values, plain_values, task_inputs
 from ..errors import UserError
 from ..files import content_digest, digest, file_digest
 from ..training.launch import rank_count
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 def new_record(config: Config, task: "Task[Any]") -> RunRecord:
     """The record of a run that has not begun. It reads and checks the run's input files."""
     inputs = task_inputs(config.task, config.backend, task)
-    inputs |= _plugin_digest(registry.routines, config.routine)
-    inputs |= _plugin_digest(registry.encoders, config.model.encoder)
+    inputs |= registry.routines.plugin_digest(config.routine)
+    inputs |= registry.encoders.plugin_digest(config.model.encoder)
     for name, path in path_values(config.routine_options).items():
         if not Path(path).exists():
             raise UserError(f"{path}: no such file or folder for {name}")
@@ -85,16 +85,6 @@ def _world(record: RunRecord) -> dict[str, Any]:
     return {name: values[name] for name in values if name in record.world_names}
 
 
-def task_inputs(name: str, backend: str, task: "Task[Any]") -> dict[str, str]:
-    """With the task's options, this says which episodes there are and under which rules."""
-    return {
-        "task_version": str(task.version),
-        "episodes": task.fingerprint(),
-        **_plugin_digest(registry.tasks, name),
-        **_plugin_digest(registry.backends, f"{name}.{backend}"),
-    }
-
-
 def choose_for_run(folder: Path, overrides: Settings) -> dict[str, Any]:
     """The task and backend of a run, or those that `overrides` name, with the task's plug-in."""
     record = RunRecord.read(folder)
@@ -137,9 +127,3 @@ def trained_weights(folder: Path, checkpoint: str) -> Path:
     if not path.exists():
         raise UserError(f"{path}: is missing; put it back, or train again with another --out")
     return path
-
-
-def _plugin_digest(names: registry.Registry, name: str) -> dict[str, str]:
-    """Only plug-ins that the run uses count, so that loading one does not redo other runs."""
-    path = names.plugin_files.get(name)
-    return {f"{names.kind}_plugin": digest(registry.plugin_sources[path].hex())} if path else {}

@@ -1,7 +1,6 @@
 """`run.json`: what a run is and what it scored. Tables and reports read runs through this."""
 
 import json
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from ..errors import UserError
 from ..files import write_text
+from ..scores import Scores
 
 FORMAT = 1
 RECORD_FILE = "run.json"
@@ -20,20 +20,6 @@ TRAINING_HASHES_FILE = "training-episodes.npy"
 
 REFERENCE_FAMILY = "Reference"
 """The family of records of the expert and other untrained policies."""
-
-
-def describe_counts(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{count:,} {reason}" for reason, count in counts.items() if count)
-
-
-class Scores(BaseModel):
-    episodes: int
-    metrics: dict[str, float]
-    """Means over the episodes."""
-    skipped: dict[str, int] = {}
-    """Episodes that could not be played, by reason."""
-    seen_in_training: int | None = None
-    """For episodes from files, how many have the scene, start and goal of a training episode."""
 
 
 class RunRecord(BaseModel):

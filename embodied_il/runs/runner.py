@@ -11,9 +11,9 @@ from filelock import FileLock, Timeout
 from ..config import Config, Settings, configure
 from ..cores import usable_cores
 from ..errors import RunBusyError, import_extra
-from ..evaluation import require_episodes
 from ..models.halves import second_core
-from ..spec import Image, Spec
+from ..playing import require_episodes
+from ..spec import Spec
 from ..training.launch import rank_count
 from ..training.ranks import choose_device, joined
 from .identity import new_record, run_folder
@@ -70,8 +70,7 @@ def torch_threads(threads: int | None, spec: Spec) -> Iterator[None]:
     """Without images the networks are small, and fastest on our kernels, which torch's threads
     would only disturb. Unless `threads` is set, the kernels may borrow a second core."""
     before = torch.get_num_threads()
-    has_images = any(isinstance(sensor, Image) for sensor in spec.observations.values())
-    torch.set_num_threads(threads or (before if has_images else 1))
+    torch.set_num_threads(threads or (before if spec.has_images else 1))
     has_spare_core = threads is None and usable_cores() >= 2 * rank_count()
     try:
         with second_core() if has_spare_core else nullcontext():

@@ -19,6 +19,7 @@ from ..evaluation import Examination, Outcomes
 from ..files import replacing, write_text
 from ..models.player import ActorPlayer
 from ..models.policy import Actor, Policy
+from ..scores import Scores
 from ..task import Batch, Task
 from ..training.loop import Trainer
 from ..training.ranks import Ranks
@@ -26,7 +27,7 @@ from . import curves
 from .checkpoints import Checkpoints
 from .identity import weights_file
 from .progress import Progress
-from .record import TRAINING_HASHES_FILE, RunRecord, Scores
+from .record import TRAINING_HASHES_FILE, RunRecord
 from .software import software
 from .weights import start_from, trained_on, write_weights
 

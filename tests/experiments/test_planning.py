@@ -7,8 +7,8 @@ from reports.made_up import bench, refusal
 from embodied_il import configure, registry
 from embodied_il.experiments.grid import read_axes
 from embodied_il.experiments.plan import estimate_seconds, make_plan, sweep_jobs
-from embodied_il.experiments.suite import paper_suite
 from embodied_il.runs.identity import new_record
+from embodied_il.suite import paper_suite
 
 DOORS = {"tasks": ["poisoned-doors"], "seeds": [0]}
 

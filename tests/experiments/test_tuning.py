@@ -10,7 +10,8 @@ from embodied_il import Range, configure, load_results
 from embodied_il.experiments.grid import read_axes
 from embodied_il.experiments.tuned_file import save_tuned
 from embodied_il.experiments.tuning import Tuning, searches, tune
-from embodied_il.runs.record import RunRecord, Scores
+from embodied_il.runs.record import RunRecord
+from embodied_il.scores import Scores
 
 
 def searched(out, routines, score=lambda settings: 0.0, layer=None, ranges=None, **options):

@@ -5,7 +5,8 @@ import io
 
 from embodied_il.cli.main import main
 from embodied_il.files import digest
-from embodied_il.runs.record import REFERENCE_FAMILY, RunRecord, Scores
+from embodied_il.runs.record import REFERENCE_FAMILY, RunRecord
+from embodied_il.scores import Scores
 
 HOSTILE = "=1+1 <script>alert(1)</script> a|b *c* _d_ [e](f) \\input{g} 5% $h$ #&~^ α--z"
 

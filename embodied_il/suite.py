@@ -4,8 +4,8 @@ import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from .. import registry
-from ..ranges import OneOf, Range
+from . import registry
+from .ranges import OneOf, Range
 
 
 @dataclass(frozen=True)
