@@ -11,10 +11,7 @@ from embodied_il.spec import Spec, Vector
 from embodied_il.task import Batch, Picture, Split, Task, TaskOptions
 
 from . import coopnav_kernels as kernels
-from .coopnav_kernels import step_score
 from .tuned import tuned_settings
-
-__all__ = ["MPE2_ACTIONS", "CoopNav", "CoopNavBatch", "CoopNavOptions", "step_score"]
 
 MPE2_ACTIONS = np.array([0, 2, 1, 4, 3])
 """mpe2's number for each of our actions."""

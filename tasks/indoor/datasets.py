@@ -55,14 +55,9 @@ class Dataset:
         ranks = episodes.hashes().view(np.uint64)[chosen] * np.uint64(0xD1342543DE82EF95)
         return episodes[np.flatnonzero(chosen)[np.argsort(ranks, kind="stable")]]
 
-    def files(self) -> list[Path]:
-        """Every file of every split."""
+    def fingerprint(self) -> str:
         for name in self._parts:
             self._part(name)
-        return [file for name in self._parts for file in self._read[name][1]]
-
-    def fingerprint(self) -> str:
-        self.files()
         return digest({name: list(map(file_digest, self._read[name][1])) for name in self._parts})
 
     @property

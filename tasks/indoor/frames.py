@@ -9,10 +9,6 @@ def from_habitat(points: ArrayLike) -> np.ndarray:
     return np.asarray(points, np.float64)[..., [0, 2, 1]] * [1, -1, 1]
 
 
-def to_habitat(points: ArrayLike) -> np.ndarray:
-    return np.asarray(points, np.float64)[..., [0, 2, 1]] * [1, 1, -1]
-
-
 def habitat_heading(rotations: ArrayLike) -> np.ndarray:
     """The headings of quaternions [..., 4], stored as x, y, z, w."""
     x, y, z, w = np.moveaxis(np.asarray(rotations, np.float64), -1, 0)

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import quaternion
 
-from embodied_il_tasks.indoor.frames import from_habitat, habitat_heading, to_habitat
+from embodied_il_tasks.indoor.frames import from_habitat, habitat_heading
 from embodied_il_tasks.indoor.navigator import Navigator
 from embodied_il_tasks.indoor.navmesh import read_navmesh
 
@@ -87,7 +87,7 @@ class MeshSimulator(habitat.Simulator):
         return self.frames(self.heading)
 
     def get_agent_state(self, agent_id=0):
-        position = to_habitat([self.place.x, self.place.y, self.place.z])
+        position = np.array([self.place.x, self.place.z, -self.place.y])
         rotation = quaternion.from_rotation_vector([0, self.heading - math.pi / 2, 0])
         return AgentState(position, rotation)
 

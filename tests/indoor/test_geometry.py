@@ -18,7 +18,7 @@ from indoor.support import (
 from scipy.sparse.csgraph import dijkstra
 
 from embodied_il_tasks.indoor import paths
-from embodied_il_tasks.indoor.frames import from_habitat, habitat_heading, to_habitat
+from embodied_il_tasks.indoor.frames import from_habitat, habitat_heading
 from embodied_il_tasks.indoor.houses import generate_house
 from embodied_il_tasks.indoor.navigator import Navigator
 from embodied_il_tasks.indoor.navmesh import read_navmesh
@@ -161,9 +161,8 @@ def test_the_cache_of_fields_is_bounded():
     assert paths.make_cache(goals=10**7, corners=9000).fields.nbytes <= 64 << 20
 
 
-def test_habitats_frame_converts_both_ways():
+def test_habitats_points_and_rotations_convert_to_our_frame():
     np.testing.assert_array_equal(from_habitat([1, 2, 3]), [1, -3, 2])
-    np.testing.assert_array_equal(to_habitat([1, -3, 2]), [1, 2, 3])
     quarter_left = [0, math.sqrt(0.5), 0, math.sqrt(0.5)]
     assert np.cos(habitat_heading([[0, 0, 0, 1], quarter_left])) == pytest.approx([0, -1])
 
