@@ -14,7 +14,7 @@ from embodied_il.spec import Spec
 from ..indoor.classes import TARGETS
 from ..indoor.object_goals import ACTIONS, STEP_REWARD, SUCCESS_REWARD
 from ..indoor.rays import MAX_DEPTH
-from ..indoor.scores import soft_spl, spl
+from ..indoor.scores import progress, spl
 from . import thor_engine
 from .listed import BLACK_FRAMES, depth_bytes
 from .thor_engine import EngineOptions
@@ -66,9 +66,9 @@ class ThorSimulator(Simulator):
 
     def step(self, actions: Sequence[int]) -> Moment:
         action = ACTIONS[actions[0]]
-        progress = 0.0 if action == "End" else self._act(action)
+        gain = 0.0 if action == "End" else self._act(action)
         success = float(action == "End" and self._sees_target)
-        reward = STEP_REWARD + progress + SUCCESS_REWARD * success
+        reward = STEP_REWARD + gain + SUCCESS_REWARD * success
         return Moment(
             self._observe(actions[0]), reward, action == "End", False, self._scores(success)
         )
@@ -94,8 +94,8 @@ class ThorSimulator(Simulator):
         moved *= action == "MoveAhead" and self._sight.succeeded
         self._travelled += moved
         earlier, self._distance = self._distance, self._measure()
-        progress = earlier - self._distance
-        return min(max(progress, -moved), moved) if math.isfinite(progress) else 0.0
+        gain = earlier - self._distance
+        return min(max(gain, -moved), moved) if math.isfinite(gain) else 0.0
 
     def _measure(self) -> float:
         """Metres to the nearest cell from which the target is visible; infinite with no path."""
@@ -106,7 +106,7 @@ class ThorSimulator(Simulator):
 
     def _scores(self, success: float) -> dict[str, float]:
         # A file's lengths are measured on Unity's mesh, so the share covered uses ours alone.
-        covered = soft_spl(self._distance, self._first_distance, 0.0)
+        covered = progress(self._distance, self._first_distance)
         if math.isinf(self._first_distance):
             covered = success
         return {

@@ -11,11 +11,10 @@ def spl(success: float, shortest: float, travelled: float) -> float:
 
 @kernel
 def progress(remaining: float, initial: float) -> float:
-    """The share of the initial distance that was covered."""
-    return 1.0 if remaining == 0 else 1.0 - remaining / max(initial, remaining)
+    """The share of the initial distance that was covered. SoftSPL has it in the place of success.
 
-
-@kernel
-def soft_spl(remaining: float, shortest: float, travelled: float) -> float:
-    """SPL with progress in the place of success."""
-    return spl(progress(remaining, shortest), shortest, travelled)
+    `remaining` is infinite where no path is known, which counts as no progress.
+    """
+    if remaining == 0:
+        return 1.0
+    return 1.0 - remaining / initial if remaining < initial else 0.0

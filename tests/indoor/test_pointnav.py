@@ -18,20 +18,24 @@ from scipy.spatial import Delaunay
 from embodied_il_tasks.indoor.houses import HOUSES, generate_house
 from embodied_il_tasks.indoor.navigator import Navigator
 from embodied_il_tasks.indoor.point_goals import FORWARD, LEFT, RIGHT
-from embodied_il_tasks.indoor.scores import soft_spl, spl
+from embodied_il_tasks.indoor.scores import progress, spl
 
 
 def test_spl_and_soft_spl_have_their_hand_worked_values():
     assert spl(1.0, 4.0, 5.0) == 0.8
     assert spl(1.0, 4.0, 3.0) == 1
     assert spl(0.0, 4.0, 4.0) == 0
-    assert soft_spl(1.0, 4.0, 5.0) == pytest.approx(0.75 * 0.8)
-    assert soft_spl(6.0, 4.0, 5.0) == 0
+    assert spl(progress(1.0, 4.0), 4.0, 5.0) == pytest.approx(0.75 * 0.8)
+    assert progress(6.0, 4.0) == 0
+
+
+def test_a_place_with_no_known_path_is_no_progress():
+    assert progress(np.inf, 4.0) == 0
 
 
 def test_an_episode_of_no_length_scores_only_if_the_agent_stays():
     assert (spl(1.0, 0.0, 0.0), spl(1.0, 0.0, 0.25), spl(0.0, 0.0, 0.0)) == (1, 0, 0)
-    assert (soft_spl(0.0, 0.0, 0.0), soft_spl(0.25, 0.0, 0.25)) == (1, 0)
+    assert (progress(0.0, 0.0), progress(0.25, 0.0)) == (1, 0)
 
 
 def test_rewards_and_scores_follow_habitats_rules(tmp_path):
