@@ -25,13 +25,13 @@ _HEAD_WIDTH = 128
 
 
 class GailOptions(DemoOptions):
-    discriminator_width: int = Field(256, ge=1, le=8192)
+    discriminator_width: int = Field(128, ge=1, le=8192)
     """Size of the discriminator's GRU."""
-    discriminator_epochs: int = Field(5, ge=1)
+    discriminator_epochs: int = Field(1, ge=1)
     """The discriminator's passes over each rollout."""
     warm_up_rollouts: int = Field(10, ge=0)
     """Rollouts at the start that train the discriminator alone, up to a tenth of the run."""
-    warm_up_epochs: int = Field(100, ge=1)
+    warm_up_epochs: int = Field(5, ge=1)
     """The discriminator's passes over each of those."""
     gradient_penalty: float = Field(10.0, ge=0)
     """Weight of the penalty on the discriminator's slope."""

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import platformdirs
+from filelock import FileLock
 
 from .errors import UserError
 
@@ -38,6 +39,11 @@ def cache_folder(kind: str) -> Path:
     folder = Path(root) / kind
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def lock_for(path: Path) -> FileLock:
+    """Hold it from reading a file until it is rewritten, so that no other writer's work is lost."""
+    return FileLock(cache_folder("locks") / digest(str(path.resolve())))
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from ..figures import Figure, at_least, figure, ratio, table
 from ..lab import Lab
 from . import Findings
 
-_GAIL = {"discriminator_width": 128, "warm_up_rollouts": 0}
+_GAIL = {"discriminator_epochs": 5, "warm_up_rollouts": 0}
 # Our settings, the rollouts in each of the peer's rounds, and whether it takes ready batches.
 _ROUTINES: dict[str, tuple[dict[str, int], int, bool]] = {
     "bc-demo": ({"steps": 1_000_000}, 4, True),

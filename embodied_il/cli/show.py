@@ -12,7 +12,7 @@ _MOST_MAP_EPISODES = 20_000
 
 def main(arguments: list[str]) -> None:
     parsed, settings = _parse(arguments)
-    from ..reports.showing import Request, show_reference, show_run
+    from ..pictures.showing import Request, show_reference, show_run
 
     folder = parsed.out or (parsed.run_dir or Path()) / "pictures"
     request = Request(folder, parsed.split, parsed.episode)

@@ -5,11 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import tomli_w
-from filelock import FileLock
 
 from ..config import read_settings
 from ..errors import UserError
-from ..files import cache_folder, digest, write_text
+from ..files import lock_for, write_text
 
 HEADER = "# Settings chosen on validation episodes by `bench tune`, format 1."
 
@@ -27,7 +26,7 @@ def read_tuned(path: Path) -> dict[str, Any]:
 def save_tuned(path: Path, best: Mapping[tuple[str, str], Mapping[str, Any]]) -> None:
     """The file's tables for other tasks and routines are kept."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(cache_folder("locks") / digest(str(path.resolve()))):
+    with lock_for(path):
         tables = read_tuned(path)
         for (task, routine), values in best.items():
             tables.setdefault(task, {})[routine] = dict(values)

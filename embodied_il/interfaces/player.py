@@ -7,7 +7,7 @@ from gymnasium.error import ResetNeeded
 
 from ..config import make_task
 from ..errors import UserError, unknown_name
-from ..reports.drawing import render
+from ..pictures.drawing import render
 from ..task import NO_LABEL, Split, draw_episodes
 from .spaces import sensor_space
 

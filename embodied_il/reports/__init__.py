@@ -1,1 +1,1 @@
-"""Tables, pages and pictures made from run records."""
+"""Tables and pages made from run records."""

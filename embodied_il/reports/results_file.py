@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 
 from ..csv_text import Sheet, read_sheet, sheet_text
 from ..errors import UserError
-from ..files import write_text
+from ..files import lock_for, write_text
 from ..runs.record import RunRecord
 from .finished import Curve, Run
 
@@ -54,15 +54,20 @@ def read_runs(sheet: Sheet) -> list[Run]:
 
 def merge_into(path: Path, runs: Iterable[Run]) -> int:
     """Add runs to a results file, or start one. Returns how many it then holds."""
-    merged = {run.record.run_id: run for run in [*_already_in(path), *runs]}
+    with lock_for(path):
+        merged = {run.record.run_id: run for run in [*_already_in(path), *runs]}
+        _write(path, merged.values())
+    return len(merged)
+
+
+def _write(path: Path, runs: Iterable[Run]) -> None:
     rows = sorted(
-        map(_row, merged.values()),
+        map(_row, runs),
         key=lambda row: (row["task"], row["routine"], row["seed"] or 0, row["run_id"]),
     )
     names = dict.fromkeys(name for row in rows for name in row if name not in ("details", "curve"))
     path.parent.mkdir(parents=True, exist_ok=True)
     write_text(path, sheet_text([*names, "details", "curve"], rows))
-    return len(rows)
 
 
 def _already_in(path: Path) -> list[Run]:

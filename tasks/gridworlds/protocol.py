@@ -20,4 +20,7 @@ REFERENCE_PROTOCOL: dict[str, Any] = {
     "width": 128,
     "critic": "shared",
     "val_episodes": 100,
+    "discriminator_width": 256,
+    "discriminator_epochs": 5,
+    "warm_up_epochs": 100,
 }

@@ -1,10 +1,12 @@
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
 from reports.made_up import HOSTILE, add_run, add_seeds, bench, csv_rows, refusal
 
 from embodied_il import load_results, results_table
+from embodied_il.reports.results_file import merge_into
 from embodied_il.reports.sources import read_runs
 
 PLAIN = "task,routine,seed,reward\nmaze,ppo,0,0.25\nmaze,ppo,1,0.75\nmaze,bc,0,-1.5\n"
@@ -55,6 +57,15 @@ def test_a_folder_gives_its_own_results_files_and_nothing_else(tmp_path, capsys)
     assert "finished table" in refusal(capsys, "table", results / "table.csv")
     (results / "notes.csv").write_text("a,b\n1,2\n")
     assert list(load_results(results).task) == ["headline"]
+
+
+def test_exports_at_the_same_time_lose_no_run(tmp_path):
+    for seed in range(8):
+        add_run(tmp_path / "runs", seed=seed)
+    exported = tmp_path / "runs.csv"
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda run: merge_into(exported, [run]), read_runs([tmp_path / "runs"])))
+    assert list(load_results(exported).seed) == list(range(8))
 
 
 def test_exporting_over_another_file_is_refused(tmp_path, capsys):

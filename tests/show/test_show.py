@@ -10,13 +10,13 @@ import embodied_il
 from embodied_il.cli.main import main
 from embodied_il.models.player import ActorPlayer
 from embodied_il.models.policy import Heads
+from embodied_il.pictures.drawing import INK, PlanDrawing
+from embodied_il.pictures.episode_pictures import EXPERT_PATH, draw_episode
+from embodied_il.pictures.run_player import WeighingPlayer, imitation_weights_of
+from embodied_il.pictures.sheet import weight_colours
+from embodied_il.pictures.traces import MOST_FRAMES, Trace, trace_episode
+from embodied_il.pictures.weight_map import Survey, episodes_like, smooth, survey
 from embodied_il.playing import expert_player, random_player
-from embodied_il.reports.drawing import INK, PlanDrawing
-from embodied_il.reports.episode_pictures import EXPERT_PATH, draw_episode
-from embodied_il.reports.run_player import WeighingPlayer, imitation_weights_of
-from embodied_il.reports.sheet import weight_colours
-from embodied_il.reports.traces import MOST_FRAMES, Trace, trace_episode
-from embodied_il.reports.weight_map import Survey, episodes_like, smooth, survey
 from embodied_il.task import Picture
 
 BLANK = np.full((100, 200, 3), 250, np.uint8)

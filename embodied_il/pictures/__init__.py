@@ -1,0 +1,1 @@
+"""Pictures of episodes, and maps of the imitation weight."""
