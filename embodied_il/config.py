@@ -68,18 +68,18 @@ class Config:
     def settings(self) -> dict[str, Any]:
         """Every value that shapes the result, as JSON, but for paths."""
         names = {"task": self.task, "backend": self.backend, "routine": self.routine}
-        return names | plain_values(*self._shaping_groups)
+        return names | plain_values(*self.shaping_groups)
 
     def paths(self) -> dict[str, Any]:
         """Where the input files are, and incidental options. A run's identity leaves these out."""
         return (
             incidental_values(self.task_options)
-            | path_values(*self._shaping_groups)
+            | path_values(*self.shaping_groups)
             | {"plugin": [str(path) for path in self.plugins]}
         )
 
     @property
-    def _shaping_groups(self) -> tuple[Options, ...]:
+    def shaping_groups(self) -> tuple[Options, ...]:
         return self.task_options, self.routine_options, self.training, self.model, self.evaluation
 
 

@@ -86,9 +86,16 @@ class Parser(argparse.ArgumentParser):
                 arity = {"nargs": "+"} if is_list else {}
                 section.add_argument(
                     flag(name), default=argparse.SUPPRESS, metavar=_metavar(field),
-                    help=_help(field), **(switch if field.annotation is bool else arity),
+                    help=_help(field, field.default),
+                    **(switch if field.annotation is bool else arity),
                 )  # fmt: skip
         return names
+
+    def show_in_help(self, groups: Iterable[Options]) -> None:
+        """Put these values in the brackets, in place of the fields' own defaults."""
+        for group in groups:
+            for name, field in type(group).model_fields.items():
+                self._option_string_actions[flag(name)].help = _help(field, getattr(group, name))
 
     def parse_with_task(self, arguments: list[str]) -> tuple[argparse.Namespace, dict[str, Any]]:
         """Parse for a command that works on a task alone. Also gives settings for `make_task`."""
@@ -169,11 +176,12 @@ def print_json(value: object) -> None:
 
 
 def _metavar(field: FieldInfo) -> str:
-    if typing.get_origin(field.annotation) is Literal:
-        return "|".join(map(str, typing.get_args(field.annotation)))
+    for kind in (field.annotation, *typing.get_args(field.annotation)):
+        if typing.get_origin(kind) is Literal:
+            return "|".join(map(str, typing.get_args(kind)))
     return "true|false" if field.annotation is bool else "VALUE"
 
 
-def _help(field: FieldInfo) -> str:
-    default = "" if field.default is None or field.is_required() else f" [{field.default}]"
-    return f"{field.description or ''}{default}".replace("%", "%%")
+def _help(field: FieldInfo, default: object) -> str:
+    brackets = "" if default in (None, ()) or field.is_required() else f" [{default}]"
+    return f"{field.description or ''}{brackets}".replace("%", "%%")

@@ -37,7 +37,7 @@ def progress_display() -> Iterator[Callable[[Progress], None]]:
 
 def describe_scores(scores: Scores) -> str:
     parts = ["  ".join(f"{name} {value:.3f}" for name, value in scores.metrics.items())]
-    parts.append(f"{scores.episodes:,} episodes")
+    parts.append(f"{scores.episodes:,} episode{'s' * (scores.episodes != 1)}")
     if scores.skipped:
         parts.append(f"skipped: {describe_counts(scores.skipped)}")
     if scores.seen_in_training is not None:

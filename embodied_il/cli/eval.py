@@ -28,7 +28,11 @@ def main(arguments: list[str]) -> None:
 def _parse(arguments: list[str]) -> tuple[argparse.Namespace, dict[str, Any], dict[str, str]]:
     parser = policy_parser("eval", __doc__)
     add = parser.add_argument
-    add("--episodes", type=positive, help="By default all of a named --dataset, or else 1,000.")
+    add(
+        "--episodes",
+        type=positive,
+        help="By default the run's own, all of a --dataset, or 1,000.",
+    )
     add("--device", choices=["auto", "cpu", "cuda"], default="auto")
     add("--csv", type=Path, metavar="FILE", help="Write a row for each episode.")
     add(

@@ -3,12 +3,13 @@
 import argparse
 import signal
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from .. import registry
 from ..config import CHOICES, COMMON_GROUPS, Config, choose, configure, option_groups
+from ..errors import UserError
 from ..runs.record import RunRecord
 from ..scores import describe_counts
 from ..training.launch import leads
@@ -54,10 +55,16 @@ def _parse(arguments: list[str]) -> tuple[Config, bool]:
         ]
     else:
         groups = list(COMMON_GROUPS)
-    names = parser.add_options(groups)
+    names = [*CHOICES, *parser.add_options(groups)]
+    if {"-h", "--help"} & set(arguments):
+        # Help is also for those who cannot give all of a run yet.
+        with suppress(UserError):
+            config = configure(*files, given(parser.parse_known_args(arguments)[0], names))
+            parser.show_in_help(config.shaping_groups)
+            parser.epilog = "This run's values are in brackets. Repeat a command to resume."
     parser.add_help_flag()
     parsed = parser.parse_args(arguments)
-    return configure(*files, given(parsed, [*CHOICES, *names])), parsed.json
+    return configure(*files, given(parsed, names)), parsed.json
 
 
 @contextmanager

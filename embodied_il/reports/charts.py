@@ -3,7 +3,6 @@
 import io
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import matplotlib as mpl
 import numpy as np
@@ -33,7 +32,8 @@ Series = Sequence[tuple[float, Estimate]]
 @dataclass(frozen=True)
 class Chart:
     title: str
-    axis: Literal["steps", "labels", "trials"]
+    axis: str
+    """`steps`, `labels`, `trials`, or the label of any other x-axis."""
     y_label: str
     series: dict[str, Series]
 
@@ -101,7 +101,7 @@ def draw(chart: Chart, colours: Mapping[str, str], legend: bool) -> str:
         ]
         if margin := (max(means) - min(means)) * 0.15:
             axes.set_ylim(min(means) - margin, max(means) + margin)
-        axes.set(xlabel=_X_LABELS[chart.axis], ylabel=printable(chart.y_label))
+        axes.set(xlabel=_X_LABELS.get(chart.axis, chart.axis), ylabel=printable(chart.y_label))
         axes.set_xlim(left=1 if chart.axis == "trials" else 0)
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))

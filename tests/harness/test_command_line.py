@@ -140,3 +140,8 @@ def test_a_file_in_place_of_a_folder_is_named(bench, tmp_path):
     status, _, err = bench("run", *flags(DOORS), "--out", taken)
     assert (status, taken.read_text()) == (2, "mine")
     assert err.startswith(f"bench: {taken}") and err.endswith("directory; give another path\n")
+
+
+def test_help_shows_the_values_that_the_run_would_use(bench):
+    shown = bench("run", "--task", "lighthouse", "--routine", "advisor", "--help")[1]
+    assert all(value in shown for value in ("[300000]", "[0.0242]", "[20.0]"))
