@@ -8,8 +8,9 @@ from typing import Any
 
 _MODULES = {
     ".config": ["configure", "make_task"],
-    ".experience": ["Minibatch"],
+    ".experience": ["Minibatch", "Rollout", "Sequences"],
     ".models.encoder": ["Encoder"],
+    ".models.policy": ["Actor"],
     ".options": ["Options"],
     ".ranges": ["OneOf", "Range"],
     ".reports.sources": ["load_results"],

@@ -69,6 +69,8 @@ class Context:
     """Opens streams that carry a recurrent state of the given size, and are saved with the run."""
     validate: Callable[[Actor], float]
     """The headline metric on the validation episodes."""
+    progress: Callable[[], float]
+    """The share of the budget that was spent before the current rollout."""
 
 
 class Hooks(nn.Module):

@@ -54,7 +54,7 @@ class Trainer:
             self._demos = self._open_demos(policy.state_size)
         context = Context(
             config, task.spec, policy, self.envs * task.spec.agents, self.rng,
-            self._make_optimiser, self._open_demos, validate,
+            self._make_optimiser, self._open_demos, validate, self._progress,
         )  # fmt: skip
         self.hooks = routine.hooks(context).to(ranks.device)
         self.collector = None
@@ -127,8 +127,11 @@ class Trainer:
             self.hooks.end_stage(self.stages_over)
             self.stages_over += 1
 
+    def _progress(self) -> float:
+        return self.tick / self.schedule.ticks
+
     def _rate(self) -> float:
-        return self.training.lr * (1 - self.tick / self.schedule.ticks)
+        return self.training.lr * (1 - self._progress())
 
     def _make_optimiser(self, module: nn.Module) -> Optimiser:
         self._optimisers.append(
