@@ -8,7 +8,7 @@ from embodied_il.task import Batch, Split, Task, TaskOptions
 
 from .crossing_batch import FAULTY_SWITCH, NO_SWITCH, ONCE_SWITCH, PRIVILEGED, CrossingBatch, Rules
 from .layouts import LAVA, WALL
-from .protocol import REFERENCE_PROTOCOL
+from .protocol import ONE_SETTING_FOR_ALL, REFERENCE_PROTOCOL
 from .view import SIDE
 
 
@@ -33,7 +33,7 @@ class Crossing(Task[TaskOptions]):
         return CrossingBatch(self, self.rules, split, size)
 
     def defaults(self) -> Mapping[str, Any]:
-        return {**REFERENCE_PROTOCOL, "steps": 1_000_000, **self.tuned}
+        return {**REFERENCE_PROTOCOL, "steps": 1_000_000, **self.tuned, **ONE_SETTING_FOR_ALL}
 
 
 class LavaCrossing(Crossing):

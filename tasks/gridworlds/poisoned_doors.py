@@ -11,7 +11,7 @@ from embodied_il.streams import integer
 from embodied_il.task import Batch, Picture, Split, Task, TaskOptions
 
 from . import tiles
-from .protocol import REFERENCE_PROTOCOL
+from .protocol import ONE_SETTING_FOR_ALL, REFERENCE_PROTOCOL
 
 CODE = (2, 0, 1, 1, 2, 0, 0, 1, 1, 1)
 LOCK, FIRST_DOOR, DOORS = 3, 4, 3
@@ -41,7 +41,7 @@ class PoisonedDoors(Task[TaskOptions]):
 
     def defaults(self) -> Mapping[str, Any]:
         tuned = {"steps": 300_000, "embedding": 128, "lr": 1.5e-3, "alpha": 8.0, "split": 0.4}
-        return REFERENCE_PROTOCOL | tuned
+        return REFERENCE_PROTOCOL | tuned | ONE_SETTING_FOR_ALL
 
 
 class PoisonedDoorsBatch(Batch):

@@ -24,3 +24,6 @@ REFERENCE_PROTOCOL: dict[str, Any] = {
     "discriminator_epochs": 5,
     "warm_up_epochs": 100,
 }
+
+ONE_SETTING_FOR_ALL: dict[str, Any] = {"escort": {"lr": 2e-3}}
+"""In place of a task's own rate, for a routine that is tuned for none of the paper's nine."""

@@ -39,7 +39,12 @@ def test_it_learns_a_task_without_an_imitation_gap(tmp_path, routine):
     """Random actions succeed in 0.3 of the corridor's episodes, and a memoryless policy in 0.5."""
     settings = {"plugin": EXAMPLES / "task.py", "task": "corridor", "routine": routine}
     # The discriminator first learns that the expert never turns; the policy must keep exploring.
-    gail = {"discriminator_width": 64, "warm_up_epochs": 10, "entropy_weight": 0.2}
+    gail = {
+        "discriminator_width": 64,
+        "discriminator_epochs": 5,
+        "warm_up_epochs": 10,
+        "entropy_weight": 0.2,
+    }
     extra = gail if routine == "gail" else {}
     assert final_test(tmp_path, **settings, **extra)["success"] > 0.9
 
