@@ -142,6 +142,8 @@ def test_a_file_in_place_of_a_folder_is_named(bench, tmp_path):
     assert err.startswith(f"bench: {taken}") and err.endswith("directory; give another path\n")
 
 
-def test_help_shows_the_values_that_the_run_would_use(bench):
-    shown = bench("run", "--task", "lighthouse", "--routine", "advisor", "--help")[1]
+def test_help_shows_the_values_that_the_run_would_use(bench, capfd):
+    with pytest.raises(SystemExit):
+        bench("run", "--task", "lighthouse", "--routine", "advisor", "--help")
+    shown = capfd.readouterr().out
     assert all(value in shown for value in ("[300000]", "[0.0242]", "[20.0]"))
