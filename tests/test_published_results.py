@@ -62,8 +62,8 @@ def test_every_routine_had_the_same_trials_and_its_defaults_are_the_best_one():
         assert steps <= 0.2 * runs.full_steps.min()
         for routine in set(runs.routine):
             scores = own[own.routine == routine][f"val/{own.headline.iloc[0]}@100%"]
-            best = own.loc[scores.idxmax()]
-            assert tuned[task][routine] == {name: best[name] for name in tuned[task][routine]}
+            winners = own.loc[scores.index[scores == scores.max()], list(tuned[task][routine])]
+            assert tuned[task][routine] in winners.to_dict("records")
 
 
 def test_the_docs_link_to_files_that_exist():
