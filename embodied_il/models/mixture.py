@@ -38,18 +38,21 @@ class Mixture(Actor):
         }
 
         def act(seen: Observations, state: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
-            state = state.clone()
-            step = state[:, -1].masked_fill(starts, 0).long()
+            # A member is needed up to some step: so, in this order, by the first few rows.
+            step, order = state[:, -1].masked_fill(starts, 0).long().sort()
+            seen = {name: values.index_select(0, order) for name, values in seen.items()}
+            state, starts, shares = state.index_select(0, order), starts[order], self.chances[step]
             state[:, -1] = (step + 1).clamp(max=len(self.chances) - 1)
-            needed = still_needed[step].any(0).tolist()
-            running = [index for index in in_use if needed[index]]
-            logits = []
-            for index in running:
-                memory = state[:, index * size : (index + 1) * size]
-                outputs, memory[:] = in_use[index](seen, memory, starts)
-                logits.append(Heads.of(outputs).logits)
-            shares = self.chances[step][:, running].T[..., None]
-            mixed = (shares * torch.stack(logits).softmax(-1)).sum(0).log()
-            return torch.cat([mixed, mixed, torch.zeros_like(mixed[:, :1])], 1), state
+            terms = []
+            for index, rows in enumerate(still_needed[step].sum(0).tolist()):
+                if rows:
+                    part = {name: values[:rows] for name, values in seen.items()}
+                    memory = state[:rows, index * size : (index + 1) * size]
+                    outputs, memory[:] = in_use[index](part, memory, starts[:rows])
+                    terms.append(shares[:rows, index, None] * Heads.of(outputs).logits.softmax(-1))
+            mixed = nn.utils.rnn.pad_sequence(terms, batch_first=True).sum(0).log()
+            outputs = torch.cat([mixed, mixed, torch.zeros_like(mixed[:, :1])], 1)
+            back = order.argsort()
+            return outputs.index_select(0, back), state.index_select(0, back)
 
         return act
