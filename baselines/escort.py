@@ -19,6 +19,7 @@ from embodied_il.models.policy import Actor
 from embodied_il.options import Options
 from embodied_il.routine import Context, Hooks, Loss, Routine, Stage
 from embodied_il.task import NO_LABEL
+from embodied_il.training.advantages import normalised
 
 from .losses import advisor_weights, auxiliary_terms, ppo_terms
 
@@ -95,12 +96,11 @@ class Escort(Hooks):
         self._update_average()
         rows = self.escorted().repeat(self.context.spec.agents)
         alone = torch.from_numpy(~rows).to(rollout.values.device)
-        own = rollout.advantages[:, alone]
         return replace(
             rollout,
             on_policy=rollout.on_policy & alone,
             returns=torch.where(alone, rollout.returns, rollout.values),
-            advantages=(rollout.advantages - own.mean()) / (own.std(correction=0) + 1e-5),
+            advantages=normalised(rollout.advantages, rollout.advantages[:, alone]),
         )
 
     def end_stage(self, index: int) -> None:

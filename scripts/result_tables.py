@@ -11,6 +11,7 @@ from scipy.stats import ttest_ind
 
 from embodied_il import load_results
 from embodied_il.reports.formats import FORMATS, MISSING
+from embodied_il.reports.grouping import MOMENTS
 from embodied_il.reports.sources import read_runs
 from embodied_il.reports.tables import TableOptions, chosen_runs, make_table
 from embodied_il_baselines.escort import EscortOptions
@@ -20,7 +21,6 @@ RESULTS = Path(__file__).parents[1] / "results"
 FEATURED = (*SUITE.paper_rows, "escort")
 
 _PUBLISHED = {(cell.task, cell.routine, cell.checkpoint): cell.value for cell in SUITE.published}
-_MOMENTS = {"@10%": ("100%", "10%"), "@100%": ("100%", "100%"), "10% budget": ("10%", "100%")}
 
 # Medians of the authors' runs, by view radius and expert radius.
 _LIGHTHOUSE_ROUTINES = ("bc", "ppo", "dagger-then-ppo", "advisor")
@@ -161,7 +161,7 @@ def _headline_columns() -> Iterable[tuple[str, str, dict[str, pd.Series]]]:
     """The task, the moment, and each routine's test scores."""
     runs = load_results(RESULTS)
     for task in SUITE.tasks:
-        for moment, (budget, checkpoint) in _MOMENTS.items():
+        for moment, (budget, checkpoint) in MOMENTS.items():
             own = runs[(runs.task == task) & (runs.budget == budget)]
             scores = _scale(task) * own[f"test/{own.headline.iloc[0]}@{checkpoint}"]
             yield task, moment, dict(iter(scores.groupby(own.routine)))

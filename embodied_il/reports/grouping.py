@@ -10,8 +10,8 @@ from ..registry import BUILTIN
 from ..suite import paper_suite
 from .finished import Run
 
-_SHOWN_AT = (("100%", "10%"), ("100%", "100%"), ("10%", "100%"))
-"""Budget and checkpoint."""
+MOMENTS = {"@10%": ("100%", "10%"), "@100%": ("100%", "100%"), "10% budget": ("10%", "100%")}
+"""The budget and checkpoint of each of a task's columns."""
 
 Traits = frozenset[tuple[str, str]]
 """Names with their values, as text."""
@@ -34,7 +34,7 @@ class Column:
 
     @property
     def moment(self) -> str:
-        return f"@{self.checkpoint}" if self.budget == "100%" else f"{self.budget} budget"
+        return next(name for name, at in MOMENTS.items() if at == (self.budget, self.checkpoint))
 
 
 @dataclass(frozen=True)
@@ -142,7 +142,7 @@ def _columns(
     backend, steps = (first.record.settings.get(name) for name in ("backend", "steps"))
     metric = metric or first.record.headline
     columns = {}
-    for budget, checkpoint in _SHOWN_AT[1:2] if first.is_reference else _SHOWN_AT:
+    for budget, checkpoint in [MOMENTS["@100%"]] if first.is_reference else MOMENTS.values():
         column = Column(first.task, variant, backend, steps, metric, budget, checkpoint)
         entrants = [
             run

@@ -1,6 +1,7 @@
 """Generalised advantage estimation."""
 
 import numpy as np
+from torch import Tensor
 
 from ..kernels import kernel
 
@@ -28,3 +29,8 @@ def estimate_advantages(
                 future = values[step + 1, row] + gae_lambda * advantages[step + 1, row]
             advantages[step, row] = rewards[step, row] + gamma * future - values[step, row]
     return advantages[:steps]
+
+
+def normalised(advantages: Tensor, sample: Tensor) -> Tensor:
+    """Shifted and scaled by what gives `sample` a mean of 0 and a deviation of 1."""
+    return (advantages - sample.mean()) / (sample.std(correction=0) + 1e-5)

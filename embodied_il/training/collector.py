@@ -15,7 +15,7 @@ from ..models.player import as_rows, observation_rows
 from ..models.policy import Act, Heads
 from ..routine import Hooks
 from ..task import NO_LABEL, Batch, draw_episodes
-from .advantages import estimate_advantages
+from .advantages import estimate_advantages, normalised
 
 
 class _Tape:
@@ -160,7 +160,7 @@ class Collector:
             log_probs=pick(Heads.of(outputs).logits.log_softmax(-1), played.actions),
             values=values,
             returns=advantages + values,
-            advantages=(advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-5),
+            advantages=normalised(advantages, advantages),
         )
 
     def save(self) -> dict[str, Any]:
