@@ -82,7 +82,7 @@ def _already_in(path: Path) -> list[Run]:
 def _row(run: Run) -> dict[str, Any]:
     if not run.record.inputs:
         raise UserError("rows of a plain CSV are not whole runs; export from runs or results files")
-    details = run.record.model_dump(mode="json", exclude=_WHOLE, exclude_defaults=True)
+    details = run.record.model_dump(mode="json", exclude={*_WHOLE, "paths"}, exclude_defaults=True)
     details["paths"] = run.data_names
     for splits in details["scores"].values():
         for scores in splits.values():

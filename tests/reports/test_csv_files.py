@@ -15,10 +15,12 @@ PLAIN = "task,routine,seed,reward\nmaze,ppo,0,0.25\nmaze,ppo,1,0.75\nmaze,bc,0,-
 def test_an_exported_file_gives_the_same_table_as_the_runs(tmp_path, capsys):
     runs, exported = tmp_path / "runs", tmp_path / "results/runs.csv"
     add_seeds(runs, HOSTILE, [0.1, 1 / 3], paths={"dataset": "/home/me/val.json.gz"})
-    add_run(runs, "'=quoted", task="other", headline="Spl")
+    add_run(runs, "'=quoted", task="other", headline="Spl", paths={"demos": "/home/me/d"})
     add_run(runs, "expert", family="Reference")
     bench(capsys, "table", runs, "--export", exported)
     pd.testing.assert_frame_equal(results_table(exported), results_table(runs))
+    bench(capsys, "table", exported, "--export", tmp_path / "again.csv")
+    assert (tmp_path / "again.csv").read_text() == exported.read_text()
     assert "/home/me" not in exported.read_text()
     assert {row["revision"] for row in csv_rows(exported.read_text())} == {"abc123"}
     assert not any(
