@@ -13,6 +13,7 @@ from .view import SIDE
 
 
 class Crossing(Task[TaskOptions]):
+    version = 2
     rules: ClassVar[Rules]
     tuned: ClassVar[Mapping[str, float]]
     """Settings from the region where the authors' random search did best."""

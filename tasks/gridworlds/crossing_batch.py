@@ -36,6 +36,15 @@ PRIVILEGED = 7
 X, Y, HEADING, LIT, CLOSEST, STEPS_ON_LAYOUT, FAILED = range(7)
 _LAYOUT_STREAM, _CORRUPTION_STREAM = range(2)
 
+# By heading, how the authors' expert chooses among equally short ways. It turns before it can see
+# why, so an expert that prefers to go forward is easier to imitate, and the scores are not theirs.
+_PREFERENCES = (
+    (RIGHT, LEFT, FORWARD),
+    (LEFT, RIGHT, FORWARD),
+    (FORWARD, LEFT, RIGHT),
+    (FORWARD, LEFT, RIGHT),
+)
+
 _COLOUR_OF = {EMPTY: tiles.FLOOR, WALL: tiles.WALL, GOAL: tiles.GOAL, LAVA: tiles.LAVA}
 _COLOURS = [_COLOUR_OF.get(thing, tiles.DARK) for thing in range(LAVA + 1)]
 
@@ -79,7 +88,7 @@ class CrossingBatch(Batch):
     def advise(self, slots: np.ndarray) -> None:
         _advise(
             slots, self.keys, self.steps, self.rules.corrupt_within,
-            self.distances, self.state, self.labels,
+            self.grids, self.distances, self.state, self.labels,
         )  # fmt: skip
 
     def picture(self, slot: int) -> Picture:
@@ -196,19 +205,18 @@ def _advise(
     keys: np.ndarray,
     steps: np.ndarray,
     corrupt_within: int,
+    grids: np.ndarray,
     distances: np.ndarray,
     state: np.ndarray,
     labels: np.ndarray,
 ) -> None:
-    """Of equally short ways, the expert prefers forward, then right."""
     for slot in slots:
         x, y, heading = state[slot, X], state[slot, Y], state[slot, HEADING]
-        nearer = distances[slot, x, y, heading] - 1
         if state[slot, CLOSEST] < corrupt_within:
             labels[slot, 0] = integer(derive(keys[slot], _CORRUPTION_STREAM), steps[slot], 3)
-        elif distances[slot, x + STEP_X[heading], y + STEP_Y[heading], heading] == nearer:
-            labels[slot, 0] = FORWARD
-        elif distances[slot, x, y, heading + 1 & 3] == nearer:
-            labels[slot, 0] = RIGHT
-        elif distances[slot, x, y, heading - 1 & 3] == nearer:
-            labels[slot, 0] = LEFT
+            continue
+        for action in _PREFERENCES[heading]:
+            next_x, next_y, next_heading = _move(slot, action, grids, state)
+            if distances[slot, next_x, next_y, next_heading] == distances[slot, x, y, heading] - 1:
+                labels[slot, 0] = action
+                break

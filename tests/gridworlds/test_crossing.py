@@ -1,5 +1,6 @@
 from collections import Counter
 
+import networkx as nx
 import numpy as np
 import pytest
 from gridworlds.playing import act, make_task, play, started
@@ -134,6 +135,38 @@ def test_the_expert_takes_as_few_actions_as_scipy_finds_so_it_never_toggles(name
     scores = play(task, 10)
     assert scores["success"].all()
     assert list(scores["length"]) == [fewest_actions(grid) for grid in started(task, 10)[0].grids]
+
+
+def pose_graph(grid):
+    """As in AllenAct, each pose in turn is joined to those before it. This order breaks ties."""
+    graph = nx.DiGraph()
+    for x, y in np.argwhere(np.isin(grid, [layouts.EMPTY, GOAL])).tolist():
+        for heading, (dx, dy) in enumerate([(1, 0), (0, 1), (-1, 0), (0, -1)]):
+            pose = x, y, heading
+            left, right = ((x, y, (heading + turn) % 4) for turn in (-1, 1))
+            graph.add_node(pose)
+            for start, action, end in [
+                ((x - dx, y - dy, heading), FORWARD, pose),
+                (pose, FORWARD, (x + dx, y + dy, heading)),
+                (pose, LEFT, left), (left, RIGHT, pose),
+                (pose, RIGHT, right), (right, LEFT, pose),
+            ]:  # fmt: skip
+                if start in graph and end in graph:
+                    graph.add_edge(start, end, action=action)
+            if grid[x, y] == GOAL:
+                graph.add_edge(pose, "goal")
+    return graph
+
+
+@pytest.mark.parametrize("name", ["lava-faulty-switch", "wall-faulty-switch", "wall-crossing"])
+def test_of_equally_short_ways_the_expert_takes_the_one_that_networkx_finds(name):
+    batch, _ = started(make_task(name), 4)
+    for slot, grid in enumerate(batch.grids):
+        graph = pose_graph(grid)
+        for pose in nx.ancestors(graph, "goal") - set(graph.predecessors("goal")):
+            batch.state[slot, :3] = pose
+            step = graph.edges[nx.shortest_path(graph, pose, "goal")[:2]]
+            assert batch.expert(ONE + slot)[slot, 0] == step["action"]
 
 
 @pytest.mark.parametrize(("name", "within"), [("lava-corrupt", 10), ("wall-corrupt", 15)])
