@@ -7,7 +7,7 @@ from gridworlds.playing import act, make_task, play, started
 from minigrid.core.grid import Grid
 from minigrid.core.world_object import Goal, Lava, Wall
 from minigrid.envs import CrossingEnv
-from scipy import sparse, stats
+from scipy import stats
 
 from embodied_il_tasks.gridworlds import layouts
 from embodied_il_tasks.gridworlds.layouts import FORWARD, GOAL, LAVA, LEFT, RIGHT, TOGGLE, WALL
@@ -119,24 +119,6 @@ def test_no_layout_is_in_two_splits_even_on_the_smallest_grid():
     assert len(set.union(*found)) == sum(map(len, found))
 
 
-def fewest_actions(grid):
-    poses = np.arange(grid.size * 4).reshape(*grid.shape, 4)
-    graph = sparse.lil_array((poses.size, poses.size))
-    for x, y in np.argwhere(grid == layouts.EMPTY):
-        for heading, (dx, dy) in enumerate([(1, 0), (0, 1), (-1, 0), (0, -1)]):
-            turns = [poses[x, y, (heading + turn) % 4] for turn in (1, -1)]
-            graph[poses[x, y, heading], [*turns, poses[x + dx, y + dy, heading]]] = 1
-    return sparse.csgraph.dijkstra(graph.tocsr(), indices=poses[1, 1, 0])[poses[-2, -2]].min()
-
-
-@pytest.mark.parametrize("name", ["lava-once-switch", "wall-faulty-switch"])
-def test_the_expert_takes_as_few_actions_as_scipy_finds_so_it_never_toggles(name):
-    task = make_task(name)
-    scores = play(task, 10)
-    assert scores["success"].all()
-    assert list(scores["length"]) == [fewest_actions(grid) for grid in started(task, 10)[0].grids]
-
-
 def pose_graph(grid):
     """As in AllenAct, each pose in turn is joined to those before it. This order breaks ties."""
     graph = nx.DiGraph()
@@ -158,6 +140,18 @@ def pose_graph(grid):
     return graph
 
 
+def fewest_actions(grid):
+    return nx.shortest_path_length(pose_graph(grid), (1, 1, 0), "goal") - 1
+
+
+@pytest.mark.parametrize("name", ["lava-once-switch", "wall-faulty-switch"])
+def test_the_expert_takes_as_few_actions_as_networkx_finds_so_it_never_toggles(name):
+    task = make_task(name)
+    scores = play(task, 10)
+    assert scores["success"].all()
+    assert list(scores["length"]) == [fewest_actions(grid) for grid in started(task, 10)[0].grids]
+
+
 @pytest.mark.parametrize("name", ["lava-faulty-switch", "wall-faulty-switch", "wall-crossing"])
 def test_of_equally_short_ways_the_expert_takes_the_one_that_networkx_finds(name):
     batch, _ = started(make_task(name), 4)
@@ -173,7 +167,7 @@ def test_of_equally_short_ways_the_expert_takes_the_one_that_networkx_finds(name
 def test_labels_are_uniform_from_the_first_moment_near_the_goal_on(name, within):
     task = make_task(name)
     batch, _ = started(task, 1)
-    for _ in range(int(fewest_actions(batch.grids[0])) - within + 1):
+    for _ in range(fewest_actions(batch.grids[0]) - within + 1):
         act(batch, batch.expert(ONE)[0, 0])
     x, y, heading = batch.state[0, :3]
     assert batch.distances[0, x, y, heading] == within - 1
