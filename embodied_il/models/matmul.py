@@ -15,11 +15,12 @@ from numba.extending import intrinsic
 
 from ..kernels import kernel_with
 
+_HAS_AVX512 = binding.get_host_cpu_features().get("avx512f")
 # A tile of sums must fit the vector registers.
 _TILE_ROWS = 5
-_TILE_COLUMNS = 64 if binding.get_host_cpu_features().get("avx512f") else 16
+_TILE_COLUMNS = 64 if _HAS_AVX512 else 16
 # A strip of the right-hand matrix must fit the first-level cache.
-_STRIP_DEPTH = 128
+_STRIP_DEPTH = 128 if _HAS_AVX512 else 64
 
 
 @intrinsic
