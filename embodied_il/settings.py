@@ -85,7 +85,7 @@ class Execution(Options):
     """Where the networks run."""
     threads: int | None = Field(None, ge=1, le=1024)
     """Threads to compute with: by default up to two, or one a core if the task gives images."""
-    checkpoint_seconds: float = Field(10.0, ge=0)
-    """Time between checkpoints."""
+    checkpoint_seconds: float | None = Field(None, ge=0)
+    """Time between checkpoints: by default 10, and up to 600 if they are slow to write."""
     tensorboard: bool = False
     """Also write the curves for TensorBoard."""

@@ -4,7 +4,9 @@ import io
 import logging
 import pickle
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 import torch
@@ -14,6 +16,8 @@ from ..files import replacing
 
 FORMAT = 1
 _KEPT = 2
+_LEAST_SECONDS, _MOST_SECONDS = 10, 600
+_SAVING_SHARE = 0.02
 
 _log = logging.getLogger(__name__)
 
@@ -74,3 +78,22 @@ class Checkpoints:
 
     def _newest_first(self) -> list[Path]:
         return sorted(self.folder.glob("[0-9]*.pt"), reverse=True)
+
+
+class SaveTimer:
+    """Says when a checkpoint is due: every `seconds`, or by default so that saving costs little."""
+
+    def __init__(self, seconds: float | None) -> None:
+        self.seconds = seconds
+        self.saved_at, self.took = monotonic(), 0.0
+
+    def due(self) -> bool:
+        # The upper bound keeps one stall of a disk from putting hours at risk.
+        default = min(max(_LEAST_SECONDS, self.took / _SAVING_SHARE), _MOST_SECONDS)
+        return monotonic() - self.saved_at >= (default if self.seconds is None else self.seconds)
+
+    def time(self, save: Callable[[], None]) -> None:
+        started = monotonic()
+        save()
+        self.saved_at = monotonic()
+        self.took = self.saved_at - started

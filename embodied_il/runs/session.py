@@ -24,7 +24,7 @@ from ..task import Batch, Task
 from ..training.loop import Trainer
 from ..training.ranks import Ranks
 from . import curves
-from .checkpoints import Checkpoints
+from .checkpoints import Checkpoints, SaveTimer
 from .identity import weights_file
 from .progress import Progress
 from .record import TRAINING_HASHES_FILE, RunRecord
@@ -81,7 +81,7 @@ class Session:
 
     def _train(self, should_stop: Callable[[], bool]) -> None:
         trainer, schedule = self.trainer, self.trainer.schedule
-        saved_at = time.monotonic()
+        timer = SaveTimer(self.config.execution.checkpoint_seconds)
         while trainer.tick < schedule.ticks:
             before = trainer.tick
             self.record.training_seconds += _seconds_without_compiling(trainer.advance)
@@ -91,11 +91,9 @@ class Session:
             self._report("training")
             if trainer.tick == schedule.ticks:
                 return
-            due = time.monotonic() - saved_at >= self.config.execution.checkpoint_seconds
-            due, stop = np.any(self.ranks.gather((due, should_stop())), 0)
+            due, stop = np.any(self.ranks.gather((timer.due(), should_stop())), 0)
             if due or stop or reached:
-                self._save()
-                saved_at = time.monotonic()
+                timer.time(self._save)
             if stop:
                 raise RunStoppedError(
                     f"stopped at step {self.record.steps:,}; the same command resumes the run"

@@ -16,6 +16,7 @@ from harness.support import DOORS, EXAMPLES, flags, only_run, same_weights, stop
 
 from embodied_il import load_policy, run
 from embodied_il.errors import RunBusyError, RunError, UserError
+from embodied_il.runs import checkpoints
 
 
 @pytest.fixture
@@ -51,6 +52,22 @@ def test_a_seed_gives_the_same_weights_however_often_the_run_saves_and_evaluates
     busy = run(doors | {"val_points": 7, "test_episodes": 9, "checkpoint_seconds": 0})
     assert same_weights(busy.folder, unbroken.folder)
     assert not same_weights(run(doors | {"seed": 1}).folder, unbroken.folder)
+
+
+@pytest.mark.parametrize(
+    ("asked", "took", "interval"), [(None, 0.1, 10), (None, 2, 100), (None, 60, 600), (5, 2, 5)]
+)
+def test_slow_checkpoints_are_spaced_out_unless_the_interval_is_given(
+    asked, took, interval, monkeypatch
+):
+    readings = [0]
+    monkeypatch.setattr(checkpoints, "monotonic", lambda: readings[-1])
+    timer = checkpoints.SaveTimer(asked)
+    timer.time(lambda: readings.append(took))
+    readings.append(took + interval - 0.01)
+    assert not timer.due()
+    readings.append(took + interval + 0.01)
+    assert timer.due()
 
 
 def test_a_finished_run_is_not_redone_and_a_changed_one_gets_its_own_folder(doors):
